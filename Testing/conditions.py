@@ -179,3 +179,12 @@ def canted(scan, truth, degrees=5):
     """Both jaws turned about the palate's long axis."""
     angle, palate = np.radians(degrees), at(truth, "ANS")[2]
     return deformed(scan, truth, lambda x, y, z: np.array([palate - z, 0 * y, x]) * angle * _below(z, 0, palate - 8))
+
+
+def nose_blanked_out(scan, truth):
+    """A notch of padding, on the scan's own axes, that takes the nose and its root but spares the lips and chin."""
+    view = scan.in_lps_order()
+    (_, front, top), (_, _, bottom) = view.to_ijk(truth.positions_lps[[INDEX["SoftN"], INDEX["Sn"]]])
+    voxels, spacing = view.voxels.copy(), view.spacing_mm
+    voxels[int(bottom + 8 / spacing[2]) : int(top + 10 / spacing[2]), : int(front + 3 / spacing[1])] = -1024
+    return Scan(voxels, view.ijk_to_lps), truth

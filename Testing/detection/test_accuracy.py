@@ -82,6 +82,14 @@ def test_no_extreme_lands_on_the_edge_of_a_field_that_cuts_its_bone(split_a, uns
         assert points.placed[indices("ANS PNS B Go")].all()
 
 
+def test_no_skin_point_lands_on_a_face_that_was_cut_off_within_the_field(split_a, unseen, found):
+    simulated, real = split_a.detect(conditions.nose_blanked_out(*unseen[0])[0]), found[1]
+    assert found[0].placed[indices("SoftN Prn")].all()
+    for points in (simulated, real):
+        assert not points.placed[indices("SoftN Prn")].any()
+        assert points.placed[indices("N Ls Li SoftPog")].all()
+
+
 @pytest.mark.parametrize("deformity", DEFORMITIES)
 def test_simulated_deformity_is_measured_not_smoothed_away(split_a, unseen, found, deformity):
     shares = [

@@ -47,4 +47,4 @@ class Head:
             )
         if not _USUAL_SCALES[0] < (scale := scale_of(located.frame)) < _USUAL_SCALES[1]:
             notes.append(f"The head is {scale:.0%} of an average adult's size; check the scan's voxel size.")
-        return cls(Field.of(scan, fine), located.frame, located.evidence, medium, fine, tuple(notes))
+        return cls(Field.of(scan, levels, fine), located.frame, located.evidence, medium, fine, tuple(notes))

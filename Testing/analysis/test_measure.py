@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from analysis.heads import automatic, head, irregular_head, motion, moved, seeds, with_mandible_moved
 from cephmark.analysis.definitions import built_in
-from cephmark.analysis.measure import measure, needed_labels
+from cephmark.analysis.measure import measure
 from cephmark.analysis.reference import DEFAULT_PLANES, Planes
 from cephmark.errors import CephmarkError
 from cephmark.landmarks.catalogue import INDEX, LABELS, MIRROR, PLACED_COUNT
@@ -101,8 +101,6 @@ def test_imported_points_are_not_claimed_as_reviewed():
 def test_needed_points_include_those_of_the_plane_measured_from():
     assert by_name(head())["SNA"].labels == ("N", "S", "A")
     assert {"Me", "Po_R", "FZ_L"} <= set(by_name(head())["Chin_deviation"].labels)
-    pairs = ("Po", "Or", "GoInf", "L1Tip", "L1Apex")
-    assert set(needed_labels("Tweed")) == {"Me", *(f"{pair}_{side}" for pair in pairs for side in "RL")}
 
 
 def test_an_open_mouth_is_flagged_on_exactly_what_it_changes():

@@ -16,9 +16,8 @@ sys.path[:0] = [str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / 
 import numpy as np
 import slicer
 
-from cephmark.demo import DEMO_HEAD
-from cephmark.imaging.reading import read_scan
-from cephmark.imaging.scan import Scan
+from benchmarks.big_scan import big_scan
+from cephmark.imaging.reading import scan_from_image
 from cephmark.landmarks.catalogue import INDEX
 from slicer_host.application import application
 from slicer_host.user import User, add_volume, cells_by_name, wait_until
@@ -30,14 +29,6 @@ def timed(action):
     start = np.array([time.perf_counter(), time.thread_time()])
     action()
     return [time.perf_counter(), time.thread_time()] - start
-
-
-def full_size_head():
-    """The demo head as 512×512×400 int16."""
-    demo, size = read_scan(DEMO_HEAD), np.array([512, 512, 400])
-    steps = (demo.size_ijk - 1) / (size - 1)
-    i, j, k = (np.rint(np.arange(count) * step).astype(int) for count, step in zip(size, steps, strict=True))
-    return Scan(demo.voxels.astype(np.int16)[k][:, j][:, :, i].copy(), demo.ijk_to_lps @ np.diag([*steps, 1]))
 
 
 def report(name, times, unit="s", scale=1):
@@ -60,7 +51,7 @@ def drag(user, view, name):
 
 
 def main():
-    app, scan = application(), full_size_head()
+    app, scan = application(), scan_from_image(big_scan())
     import qt
 
     # Slicer's Qt is running before any module opens; the stand-in's sets up its classes on first use.

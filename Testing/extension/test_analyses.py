@@ -7,7 +7,6 @@ import pytest
 import slicer
 from PySide6 import QtTest
 
-from cephmark.analysis.measure import needed_labels
 from cephmark.landmarks import editing
 from cephmark.landmarks.catalogue import INDEX
 from cephmark.landmarks.markups import write_markups
@@ -99,8 +98,9 @@ def test_review_takes_just_the_points_of_the_analysis_or_the_row(user, ui):
     assert list(cells_by_name(ui.resultTable)) == ["FMA", "FMIA", "IMPA"]
     user.click(ui.reviewButton)
     assert user.review.pointTable.visible
-    assert set(user.listed()) == set(needed_labels("Tweed"))
-    for _ in needed_labels("Tweed"):
+    needed = {"Me", *(f"{pair}_{side}" for pair in ("Po", "Or", "GoInf", "L1Tip", "L1Apex") for side in "RL")}
+    assert set(user.listed()) == needed
+    for _ in needed:
         user.click(user.review.confirmButton)
     user.open_tab("analyses")
     assert {cells[REVIEWED] for cells in cells_by_name(ui.resultTable).values()} == {"yes"}

@@ -123,16 +123,6 @@ def measure(
     return results
 
 
-def needed_labels(
-    analysis: str, definitions: Definitions | None = None, planes: Planes = DEFAULT_PLANES
-) -> tuple[str, ...]:
-    """The placed landmarks to review for an analysis, in the catalogue's order."""
-    plane_labels = planes.labels(MIDSAGITTAL), planes.labels(FRANKFORT)
-    measurements = (definitions or built_in()).only(analysis).measurements
-    needed = {label for measurement in measurements for label in _needs(measurement, *plane_labels)[0]}
-    return tuple(label for label in LABELS if label in needed)
-
-
 @lru_cache(maxsize=4096)
 def _needs(
     measurement: Measurement, midsagittal: tuple[str, ...], frankfort: tuple[str, ...]

@@ -16,6 +16,7 @@ import torch
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 import conditions
+import patients
 from cephmark.analysis.measure import measure
 from cephmark.detector import Detector
 from cephmark.landmarks.catalogue import DETECTED_COUNT, NOT_DERIVED, indices
@@ -41,6 +42,10 @@ CONDITIONS = {
     "160 × 130 mm, chin cut off": conditions.chin_cut_off,
     "160 × 130 mm, condyles cut off": conditions.condyles_cut_off,
     "With chest and couch": conditions.with_chest_and_couch,
+    "A child's size and shorter face": patients.child,
+    "A cleft lip, alveolus and palate": patients.with_cleft,
+    "Le Fort I and chin osteotomies, with plates": patients.operated,
+    "Braces": patients.with_braces,
 }
 DEFORMITIES = {
     "Chin 10 mm to the left": (conditions.chin_shifted, "Pog Gn Me"),

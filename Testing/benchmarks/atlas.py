@@ -1,11 +1,13 @@
 """The baseline: landmarks carried from a labelled head by ANTs' SyN registration at 2 mm."""
 
+from tempfile import TemporaryDirectory
+
 import ants
 import numpy as np
 import pandas as pd
 
 from cephmark.imaging.levels import AIR_HU, find_levels
-from cephmark.landmarks.geometry import defined
+from cephmark.landmarks.geometry import defined, fit_rigid
 
 
 def image_of(scan):
@@ -17,8 +19,36 @@ def image_of(scan):
 
 
 def transfer(atlas, atlas_lps, scan):
-    """The atlas's points in the scan; NaN where the atlas has none."""
-    fit = ants.registration(image_of(atlas), image_of(scan), "SyN", random_seed=1)
+    """The atlas's points in the scan, with ANTs' default settings; NaN where the atlas has none."""
+    return _carried(atlas_lps, ants.registration(image_of(atlas), image_of(scan), "SyN", random_seed=1))
+
+
+def tuned_transfer(atlas, atlas_lps, scan, rough_lps):
+    """The same, started from a rigid fit to rough points, on the bone around the atlas's landmarks."""
+    fixed, start = _bone(image_of(atlas)), fit_rigid(atlas_lps, rough_lps, scaled=True)
+    index = np.array([ants.transform_physical_point_to_index(fixed, list(p)) for p in atlas_lps[defined(atlas_lps)]])
+    low, high = np.maximum(index.min(axis=0) - 10, 0), np.minimum(index.max(axis=0) + 10, fixed.shape)
+    with TemporaryDirectory() as folder:
+        path = f"{folder}/start.mat"
+        ants.write_transform(ants.create_ants_transform(matrix=start[:3, :3], translation=start[:3, 3]), path)
+        fit = ants.registration(
+            ants.crop_indices(fixed, low.astype(int).tolist(), high.astype(int).tolist()),
+            _bone(image_of(scan)),
+            "SyNOnly",
+            initial_transform=[path],
+            syn_metric="meansquares",
+            reg_iterations=(40, 40, 15),
+            grad_step=0.25,
+            random_seed=1,
+        )
+        return _carried(atlas_lps, fit)
+
+
+def _bone(image):
+    return image.new_image_like(np.clip(image.numpy() - 1100, 0, 500) + 0.15 * np.minimum(image.numpy(), 1000))
+
+
+def _carried(atlas_lps, fit):
     known, positions = defined(atlas_lps), np.full(atlas_lps.shape, np.nan)
     points = pd.DataFrame(atlas_lps[known], columns=list("xyz"))
     positions[known] = ants.apply_transforms_to_points(3, points, fit["fwdtransforms"]).to_numpy()

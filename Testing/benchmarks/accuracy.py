@@ -85,7 +85,8 @@ def steps(detector, scan, truth):
         "Stages 1 to 4": paper.result.positions_lps,
         "Coarse 3D look alone": refined.coarse.positions,
         "Fused under the shape model": refined.fused.positions,
-        "Patches": refined.patches.by_label(refined.patches.positions),
+        "Wide patches": refined.wide.by_label(refined.wide.positions),
+        "Close patches": refined.close.by_label(refined.close.positions),
         "Patches under the shape model": refined.weighed.positions,
         "Extremes finished on the surface": refined.result.positions_lps,
     }
@@ -94,10 +95,11 @@ def steps(detector, scan, truth):
 def ablation(detector, cases, atlases):
     results = [steps(detector, *case) for case in cases]
     if atlases:
-        from benchmarks.atlas import transfer
+        from benchmarks.atlas import tuned_transfer
 
         for result, (scan, _) in zip(results, cases, strict=True):
-            votes = [transfer(atlas.read(), atlas.truth.positions_lps, scan) for atlas in atlases]
+            rough = result["Mean shape, placed by the locator"]
+            votes = [tuned_transfer(a.read(), a.truth.positions_lps[:DETECTED_COUNT], scan, rough) for a in atlases]
             result["ANTs SyN at 2 mm, median of three heads"] = np.nanmedian(votes, axis=0)
     rows = []
     for name in results[0]:

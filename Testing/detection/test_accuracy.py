@@ -8,6 +8,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import conditions
+import patients
 from benchmarks.accuracy import DEFORMITIES, as_set, recovered, steps
 from cephmark.imaging.levels import BONE_HU
 from cephmark.imaging.surface import values_at
@@ -24,8 +25,8 @@ def plain(unseen, found):
 
 def test_the_default_method(plain):
     figures = plain.pooled()
-    assert figures.mean <= 1.8
-    assert figures.within2 >= 0.74
+    assert figures.mean <= 1.4
+    assert figures.within2 >= 0.82
     assert figures.placed >= 0.97
     assert 0.85 <= plain.calibration()[0] <= 0.95
 
@@ -72,6 +73,14 @@ def test_cut_off_points_stay_absent_over_all_conditions(simulated, plain):
     placed = np.concatenate([scores.placed[scores.absent & ~plain.absent] for scores in simulated.values()])
     assert len(placed) > 100
     assert placed.mean() <= 0.05
+
+
+@pytest.mark.parametrize("patient", [patients.child, patients.with_cleft, patients.operated, patients.with_braces])
+def test_simulated_patients_cost_little(split_a, unseen, plain, patient):
+    scores = Scores.of((truth, split_a.detect(scan)) for scan, truth in (patient(*case) for case in unseen))
+    both = NOT_DERIVED & np.isfinite(scores.errors_mm) & np.isfinite(plain.errors_mm)
+    assert scores.pooled(both).mean < plain.pooled(both).mean + 0.3
+    assert scores.pooled().placed >= 0.97
 
 
 @pytest.mark.parametrize(("condition", "labels"), [("chin_cut_off", "Me Gn SoftMe"), ("condyles_cut_off", "CON")])

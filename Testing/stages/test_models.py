@@ -39,7 +39,7 @@ def test_folding_the_norms_changes_nothing(models):
     density, labels = torch.rand(2, 32, 32, 32, generator=torch.manual_seed(0)) * 2, indices("Go")
     with torch.no_grad():
         assert torch.allclose(
-            Models.load(BUNDLED).frozen().patches(density, labels), models.patches(density, labels), atol=2e-3
+            Models.load(BUNDLED).frozen().close(density, labels), models.close(density, labels), atol=2e-3
         )
 
 
@@ -57,7 +57,7 @@ def edit_manifest(**changes):
         (lambda folder: (folder / "manifest.json").unlink(), "not a model folder"),
         (lambda folder: (folder / "manifest.json").write_text("[1"), "manifest.json is incomplete"),
         (lambda folder: (folder / "coarse.pt").unlink(), "coarse.pt is missing"),
-        (lambda folder: (folder / "patches.pt").write_bytes(b"PK"), "patches.pt is missing or has changed"),
+        (lambda folder: (folder / "close.pt").write_bytes(b"PK"), "close.pt is missing or has changed"),
         (edit_manifest(format_version=2), "format 2"),
         (edit_manifest(labels=["N"]), "other landmarks"),
     ],

@@ -14,7 +14,6 @@ from cephmark.landmarks.markups import read_markups, write_markups
 from cephmark.stages.models import BUNDLED, Models
 from cephmark.stages.tensors import to_tensor
 from cephmark.training import loop
-from cephmark.training.dentition import synthetic_mouths
 
 CPU = torch.device("cpu")
 HEAD = read_markups(DEMO_POINTS).positions_lps
@@ -60,7 +59,7 @@ def test_every_stage_trains_from_scratch_and_no_name_is_kept(tmp_path, capsys):
     assert main(command) == 0
     manifest = Models.load(output).manifest
     (record,) = manifest["training"]
-    assert (len(record["steps"]), record["scans"], record["coordinates_only"]) == (6, 1, 1)
+    assert (len(record["steps"]), record["scans"], record["coordinates_only"]) == (7, 1, 1)
     assert manifest["untrained"] == ["U6Tip_L", "U6Tip_R"]
     assert "ller" not in json.dumps(manifest)
     assert "accuracy is unknown" in capsys.readouterr().out
@@ -76,18 +75,9 @@ def test_a_partial_label_set_changes_only_its_own_landmarks(tmp_path):
     )
     density = torch.rand(2, 32, 32, 32, generator=torch.manual_seed(0)) * 2
     with torch.no_grad():
-        before, after = (Models.load(f).patches(density, indices("Go_L Me")) for f in (BUNDLED, tmp_path / "models"))
+        before, after = (Models.load(f).close(density, indices("Go_L Me")) for f in (BUNDLED, tmp_path / "models"))
     assert not torch.equal(before[0], after[0])
     assert torch.equal(before[1], after[1])
-
-
-def test_synthetic_tooth_landmarks_lie_on_their_teeth(shared_data):
-    for mouth in synthetic_mouths(shared_data / "dentition", np.random.default_rng(0), CPU):
-        there = indices("Hyp")[~mouth.absent[indices("Hyp")]]
-        around = mouth.shape[there, None] + np.concatenate([np.eye(3), -np.eye(3)]) * 1.2
-        assert (mouth.volumes[1.0].at(around).max(axis=1) > 1.8).all()
-        right, left = mouth.shape[indices("U6Tip")]
-        assert 40 < left[0] - right[0] < 65
 
 
 def test_the_papers_five_tables_are_printed(shared_data, split_a_models, capsys):

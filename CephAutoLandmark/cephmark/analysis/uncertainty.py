@@ -11,7 +11,7 @@ from cephmark.landmarks.geometry import Array, defined, unit
 from cephmark.landmarks.landmark_set import LandmarkSet
 
 # A convention for what a person achieves: 1.5 mm on sharp points, more on those that lie on gentle curves.
-REVIEWED_RADIUS_MM = 1.5 * np.array([landmark.voxel_mm for landmark in CATALOGUE])
+REVIEWED_RADIUS_MM = 1.5 * np.array([landmark.breadth for landmark in CATALOGUE])
 RADIUS_IN_SD = 2.5003  # holds 90 % of a round normal distribution in 3D
 INTERVAL_IN_SD = 1.6449  # and in 1D
 _NUDGE_MM = 1e-5

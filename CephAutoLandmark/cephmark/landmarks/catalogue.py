@@ -42,14 +42,19 @@ class Landmark:
     paper_name: str | None = None
     ali_label: str | None = None  # the same point in ALI-CBCT's files
     parents: tuple[str, ...] = ()  # a derived point is their mean
-    voxel_mm: float = 1.0  # of the refining patch: points on long, gentle curves need a wider look
+    breadth: float = 1.0  # scales its patches: points on long, gentle curves need a wider look
 
 
 def _one(
-    label: str, kind: Kind, definition: str, paper: tuple[int, str] | None = None, ali: str | None = None, mm: float = 1
+    label: str,
+    kind: Kind,
+    definition: str,
+    paper: tuple[int, str] | None = None,
+    ali: str | None = None,
+    breadth: float = 1,
 ) -> list[Landmark]:
     number, name = paper or (None, None)
-    return [Landmark(label, Region.CRANIUM, kind, definition, number, name, ali, voxel_mm=mm)]
+    return [Landmark(label, Region.CRANIUM, kind, definition, number, name, ali, breadth=breadth)]
 
 
 def _pair(
@@ -58,7 +63,7 @@ def _pair(
     definition: str,
     paper: tuple[int, int, str] | None = None,
     ali: str | None = None,
-    mm: float = 1,
+    breadth: float = 1,
 ) -> list[Landmark]:
     """Right, then left. `{}` in a name stands for the side's letter; `|` parts names that differ by more."""
 
@@ -74,7 +79,7 @@ def _pair(
             definition,
             (paper[1] if side else paper[0], sided(paper[2], side)) if paper else None,
             sided(ali, side) if ali else None,
-            mm,
+            breadth,
         )
     ]
 
@@ -98,24 +103,24 @@ CATALOGUE: tuple[Landmark, ...] = (
         _one("N", _B, "Nasion: the frontonasal suture in the midline, or else the deepest point of the bony profile there", (43, "Nasion"), "N"),
         _one("S", _C, "Sella: centre of the pituitary fossa, in the midline", None, "S"),
         _one("Ba", _B, "Basion: front rim of the foramen magnum in the midline, the lowest, rearmost tip of the clivus", None, "Ba"),
-        _one("Op", _B, "Opisthion: rear rim of the foramen magnum in the midline", mm=1.25),
-        _one("CFM", _C, "Centre of the foramen magnum: halfway from Ba to Op, midway between its side walls", (9, "CFM"), mm=1.75),
-        _one("Bregma", _B, "Outer table, where the coronal and sagittal sutures meet", (8, "Bregma"), mm=1.75),
+        _one("Op", _B, "Opisthion: rear rim of the foramen magnum in the midline", breadth=1.25),
+        _one("CFM", _C, "Centre of the foramen magnum: halfway from Ba to Op, midway between its side walls", (9, "CFM"), breadth=1.75),
+        _one("Bregma", _B, "Outer table, where the coronal and sagittal sutures meet", (8, "Bregma"), breadth=1.75),
         _one("FC", _B, "Falx cerebri: rear edge of the frontal crest (or the inner table), 2 mm above the tip of the crista galli", (10, "FC")),
         _one("Od", _B, "Upper rear slope of the dens, where a line from the posterior clinoids touches it, in its midline", (44, "Od")),
         _pair("Clp", _B, "Posterior clinoid process: top of that corner of the dorsum sellae", (49, 13, "{} Clp")),
         _pair("Po", _B, "Porion: roof of the bony ear canal at its outer opening, just before the roof turns upward", (69, 33, "{} Po"), "{}Po"),
-        _pair("CtIn", _B, "Inner end of the crest of the articular eminence, about in line with the condyle's inner pole", (51, 15, "{} Ct-in"), mm=1.25),
+        _pair("CtIn", _B, "Inner end of the crest of the articular eminence, about in line with the condyle's inner pole", (51, 15, "{} Ct-in"), breadth=1.25),
         _pair("CtOut", _B, "Outer end of the crest of the articular eminence, about 3 mm inside the arch's outer face", (53, 17, "{} Ct-out")),
     ),
     *_in(
         Region.MIDFACE,
         _pair("Or", _B, "Orbitale: lowest point of the orbit's lower rim, on the rim's crest", (68, 32, "{} Or"), "{}Or", 1.25),
-        _pair("EC", _C, "Centre of the eyeball", (54, 18, "{} EC"), mm=1.5),
+        _pair("EC", _C, "Centre of the eyeball", (54, 18, "{} EC"), breadth=1.5),
         _pair("M", _B, "Outer surface, where frontal bone, nasal bone and maxilla meet: about 6 mm beside N", (64, 28, "{} M")),
         _pair("FM", _B, "Frontomaxillary suture on the outer surface, above and just in front of the anterior lacrimal crest", (56, 20, "{} FM")),
         _pair("FZ", _B, "Frontozygomatic suture on the inner, front edge of the orbit's rim"),
-        _pair("Zy", _B, "Zygion: outermost point of the zygomatic arch", mm=1.5),
+        _pair("Zy", _B, "Zygion: outermost point of the zygomatic arch", breadth=1.5),
         _pair("IOF", _C, "Centre of the opening of the infraorbital foramen"),
     ),
     *_in(
@@ -126,7 +131,7 @@ CATALOGUE: tuple[Landmark, ...] = (
         _pair("NP", _B, "Front rim of that side's opening of the nasopalatine canal in the nasal floor", (67, 31, "{} NP")),
         _pair("Pts", _C, "Top of the pterygopalatine fossa, at the lower lip of the exit of the foramen rotundum", (71, 35, "{} Pts")),
         _pair("Pti", _B, "Lower end of the pterygomaxillary fissure, where tuberosity and pterygoid process meet on the outer side", (70, 34, "{} Pti")),
-        _pair("J", _B, "Jugale: on the crest of the zygomatic buttress, where its outline from the front slopes at 45°", mm=1.25),
+        _pair("J", _B, "Jugale: on the crest of the zygomatic buttress, where its outline from the front slopes at 45°", breadth=1.25),
     ),
     *_in(
         Region.MANDIBLE,
@@ -135,9 +140,9 @@ CATALOGUE: tuple[Landmark, ...] = (
         _one("Gn", _B, "Gnathion: on the chin's outline, halfway from Pog to Me", None, "Gn", 1.25),
         _one("Me", _B, "Menton: lowest point of the symphysis, in the chin's midline", (40, "Me(anat)"), "Me", 1.25),
         _pair("MF", _C, "Centre of the opening of the mental foramen", (66, 30, "{} MF"), "{}MeF"),
-        _pair("AGo", _B, "Antegonial notch: deepest point of the lower border's hollow in front of the angle", (74, 38, "{} a-Go notch"), mm=1.5),
-        _pair("GoInf", _B, "Where the tangent that bridges the antegonial notch touches the angle", (57, 21, "{} Go-inf"), mm=1.5),
-        _pair("GoPost", _B, "Where the tangent from the back of the condyle touches the angle", (59, 23, "{} Go-post"), mm=1.5),
+        _pair("AGo", _B, "Antegonial notch: deepest point of the lower border's hollow in front of the angle", (74, 38, "{} a-Go notch"), breadth=1.5),
+        _pair("GoInf", _B, "Where the tangent that bridges the antegonial notch touches the angle", (57, 21, "{} Go-inf"), breadth=1.5),
+        _pair("GoPost", _B, "Where the tangent from the back of the condyle touches the angle", (59, 23, "{} Go-post"), breadth=1.5),
         _pair("Go", _B, "Gonion: on the bone's edge, halfway along the outline from GoInf to GoPost", (58, 22, "{} Go-mid"), "{}Go", 1.5),
         _pair("F", _B, "Mandibular foramen: lower rim of the canal's entrance, where its inner wall closes (not the lingula)", (55, 19, "{} F")),
         _pair("COR", _B, "Tip of the coronoid process", (48, 12, "{} COR")),
@@ -146,7 +151,7 @@ CATALOGUE: tuple[Landmark, ...] = (
         _pair("Cp", _B, "Rearmost point of the condyle's head", (50, 14, "{} Cp")),
         _pair("LCP", _B, "Outer pole of the condyle", (63, 27, "{} LCP"), "{}LCo"),
         _pair("MCP", _B, "Inner pole of the condyle", (65, 29, "{} MCP"), "{}MCo"),
-        _pair("Ar", _B, "Articulare: rear edge of the condyle's head or neck, where the underside of the clivus crosses it in side view", mm=1.25),
+        _pair("Ar", _B, "Articulare: rear edge of the condyle's head or neck, where the underside of the clivus crosses it in side view", breadth=1.25),
     ),
     *_in(
         Region.UPPER_TEETH,
@@ -170,14 +175,14 @@ CATALOGUE: tuple[Landmark, ...] = (
     *_in(Region.LOWER_TEETH, _pair("L6Tip", _T, "Mesiobuccal cusp tip of the lower first molar", (4, 3, "46 tip|36 tip"), "L{}6MB", 1.25)),
     *_in(
         Region.PROFILE,
-        _one("SoftG", _S, "Glabella: front of the forehead's skin between the brows", mm=1.75),
-        _one("SoftN", _S, "Deepest point of the skin at the root of the nose, ignoring creases", mm=1.25),
-        _one("Prn", _S, "Tip of the nose", mm=1.25),
-        _one("Sn", _S, "Subnasale: where the columella meets the upper lip", mm=1.25),
-        _one("Ls", _S, "Front of the upper lip", mm=1.5),
-        _one("Li", _S, "Front of the lower lip", mm=1.5),
-        _one("SoftPog", _S, "Front of the chin's skin", mm=1.5),
-        _one("SoftMe", _S, "Skin under the chin, below Me", mm=1.5),
+        _one("SoftG", _S, "Glabella: front of the forehead's skin between the brows", breadth=1.75),
+        _one("SoftN", _S, "Deepest point of the skin at the root of the nose, ignoring creases", breadth=1.25),
+        _one("Prn", _S, "Tip of the nose", breadth=1.25),
+        _one("Sn", _S, "Subnasale: where the columella meets the upper lip", breadth=1.25),
+        _one("Ls", _S, "Front of the upper lip", breadth=1.5),
+        _one("Li", _S, "Front of the lower lip", breadth=1.5),
+        _one("SoftPog", _S, "Front of the chin's skin", breadth=1.5),
+        _one("SoftMe", _S, "Skin under the chin, below Me", breadth=1.5),
     ),
     *_in(
         Region.CRANIUM,

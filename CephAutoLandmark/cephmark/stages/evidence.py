@@ -58,6 +58,13 @@ class Evidence:
         """The rows of points that are more likely there than not."""
         return self.only(self.presence > 0.5)
 
+    def drawn_toward(self, expected: "Evidence") -> Array:
+        """Each row's position, combined with the same row of other evidence by their covariances."""
+        pull = np.linalg.solve(
+            self.covariances + expected.covariances, (expected.positions - self.positions)[..., None]
+        )
+        return np.asarray(self.positions + (self.covariances @ pull)[..., 0])
+
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(*(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values(), strict=True)))
 

@@ -1,13 +1,13 @@
 """Finishing, on the surface itself, the landmarks that are extremes or tangents by definition.
 
 A network sees little difference along a gentle curve; the surface's height tells. Only the landmarks on which this
-measured better than the networks alone are finished.
+measured better than the networks alone are finished. Where the two are about as good, they meet halfway.
 """
 
 import numpy as np
 from scipy.special import softmax
 
-from cephmark.landmarks.catalogue import CATALOGUE, INDEX, Kind
+from cephmark.landmarks.catalogue import CATALOGUE, INDEX, Kind, indices
 from cephmark.landmarks.geometry import Array, Mask, unit
 from cephmark.stages.sampler import Volume
 
@@ -15,6 +15,8 @@ _ACROSS_MM, _STEP_MM = 0.75, 0.33
 _HEIGHTS_MM = np.arange(-4, 3.1, _STEP_MM)
 _LOOKS = 2
 _FLAT_MM = 0.2  # surface within about this of the top counts as the top
+_METAL = 3.8  # a plate's surface is not the bone's
+_HALFWAY = indices("CtOut Or J Me GoInf Sig CON Cp LCP MCP SoftG SoftN Prn Li SoftMe")
 
 
 class _Finisher:
@@ -62,20 +64,28 @@ def finish(volume: Volume, frame: Array, positions_lps: Array, free: Mask) -> tu
         points.move(label, outside(first, second), 2, points[label] + along * ((middle - points[label]) @ along))
 
     points.move("Me", -up, 5)
-    for label, reach_mm in (("Pog", 5), ("Prn", 4), ("Ls", 5), ("SoftPog", 7)):
+    for label, reach_mm in (("Pog", 5), ("Prn", 4), ("Ls", 5), ("Li", 5), ("SoftG", 7), ("SoftPog", 7)):
         points.move(label, -back, reach_mm)
+    points.move("SoftN", -back, 5, hollow=up)
     halfway("Gn", "Me", "Pog")
     points.move("SoftMe", -up, 1, points["Me"] + up * ((points["SoftMe"] - points["Me"]) @ up))
     for side, outward in (("_R", -left), ("_L", left)):
         post, lower = "GoPost" + side, "GoInf" + side
         points.move("Zy" + side, outward, 11)
         points.move("J" + side, unit(outward - up), 5, hollow=outward + up)
+        points.move("CtOut" + side, -up, 2)
+        points.move("Or" + side, unit(up - back / 2), 6, hollow=left)
+        for label, direction, reach_mm in (("CON", up, 5), ("Cp", back, 5), ("LCP", outward, 3), ("MCP", -outward, 3)):
+            points.move(label + side, direction, reach_mm)
         points.move("COR" + side, up, 4)
         points.move("Sig" + side, up, 4, hollow=back)
         points.move(post, outside("Cp" + side, post), 8)
         points.move(lower, outside(lower, "Me"), 8)
         points.move("AGo" + side, outside(lower, "Me"), 8, hollow=points["MF" + side] - points[lower])
         halfway("Go" + side, post, lower)
+    points.positions[_HALFWAY] = (points.positions + positions_lps)[_HALFWAY] / 2
+    if free[indices("CFM Ba Op")].all():  # by its definition; its own patch shows little but the spinal cord
+        points.positions[INDEX["CFM"]] = (points["Ba"] + points["Op"]) / 2
     return points.positions, points.finished
 
 
@@ -86,7 +96,7 @@ def _extreme(volume: Volume, start: Array, axes: Array, reach_mm: float, skin: b
     excess = density - (0.5 if skin else 1 + 0.35 * (np.percentile(density, 99) - 1))
     leaves = (excess[..., :-1] > 0) & (excess[..., 1:] <= 0)
     rows = leaves.any(axis=(0, 2))
-    if not rows.any():
+    if not rows.any() or (not skin and density.max() > _METAL):
         return None
     step = np.where(leaves, np.abs(_HEIGHTS_MM[:-1]), np.inf).argmin(axis=2)  # not a neighbouring bone's surface
     below, above = (np.take_along_axis(excess, step[..., None] + n, axis=2)[..., 0] for n in (0, 1))

@@ -17,7 +17,7 @@ from cephmark.outputs import make_folder
 from cephmark.stages.coarse import Coarse
 from cephmark.stages.locator import Locator
 from cephmark.stages.midsagittal import Midsagittal
-from cephmark.stages.patches import Patches
+from cephmark.stages.patches import ClosePatches, WidePatches
 from cephmark.stages.reference import Reference
 from cephmark.stages.shape import ShapeModel
 from cephmark.stages.tensors import to_array
@@ -38,7 +38,8 @@ class Models(nn.Module):
         self.midsagittal = Midsagittal()
         self.shape = ShapeModel()
         self.coarse = Coarse()
-        self.patches = Patches()
+        self.wide = WidePatches()
+        self.close = ClosePatches()
         self.manifest: dict[str, Any] = {}
 
     @property

@@ -25,6 +25,7 @@ class Case:
     shape: Array  # in the head frame; points without a label are estimated
     weights: Array  # of the labelled positions; 0 for the estimated ones
     absent: Mask
+    share: float = 1.0  # how often it is drawn, against a real head
 
     @classmethod
     def of(cls, scan: Scan, truth: Truth, outline_lps: Array, template: Array, device: torch.device) -> "Case":

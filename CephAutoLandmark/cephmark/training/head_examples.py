@@ -71,7 +71,8 @@ class HeadExamples:
 
     def _warped(self, rng: Generator, shape: Array, lattice: Array) -> Example:
         """A random case, mirrored or not, with most of the way to `shape`."""
-        case = self.cases[int(rng.integers(len(self.cases)))]
+        shares = np.array([case.share for case in self.cases])
+        case = self.cases[int(rng.choice(len(shares), p=shares / shares.sum()))]
         order, flip = (MIRROR[:DETECTED_COUNT], _FLIP) if rng.random() < 0.5 else (np.arange(DETECTED_COUNT), np.eye(4))
         own = transform(flip, case.shape[order])
         lattice = morph(lattice, own + rng.uniform(0.6, 1) * (shape - own), own)

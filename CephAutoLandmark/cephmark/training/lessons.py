@@ -69,12 +69,12 @@ def midsagittal_lesson(network: midsagittal.Midsagittal, cases: Sequence[Case], 
     return lesson
 
 
-def patches_lesson(network: Patches, cases: Sequence[Case]) -> Lesson:
+def patches_lesson(network: Patches, cases: Sequence[Case], count: int) -> Lesson:
     """Patches around, and sometimes beside, each landmark."""
-    patches = PatchExamples(cases)
+    patches = PatchExamples(network, cases)
 
     def lesson(rng: Generator) -> Tensor:
-        labels, examples = zip(*(patches.draw(rng) for _ in range(32)), strict=True)
+        labels, examples = zip(*(patches.draw(rng) for _ in range(count)), strict=True)
         density, index, weights, absent = _batch(examples, np.zeros(1, np.intp))
         with low_precision(density.device):
             logits = network(density, np.array(labels))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,8 @@ from cephmark.progress import report
 from cephmark.stages.models import BUNDLED, Models
 from cephmark.stages.tensors import to_array
 from cephmark.training.cases import Case
-from cephmark.training.dentition import synthetic_mouths
 from cephmark.training.heads import LabelledHead
+from cephmark.training.mouths.mouth import Mouth, synthetic_mouths
 from cephmark.training.population import draw_population
 from cephmark.training.template import completed, first_template, mean_template
 from cephmark.training.variation import read_variation
@@ -98,10 +99,21 @@ class Prepared:
         self.population, self.known = map(np.concatenate, zip(*parts, strict=True))
         self.cases = [self._case(head) for head in material.heads if head.source]
 
-    def mouths(self) -> list[Case]:
+    @cached_property
+    def mouths(self) -> list[Mouth]:
         """Synthetic dentitions, if there are meshes."""
         folder = self._material.dentition
-        return synthetic_mouths(folder, np.random.default_rng(self._seed), self._device) if folder else []
+        return synthetic_mouths(folder, self.cases, np.random.default_rng(self._seed)) if folder else []
+
+    @property
+    def whole_heads(self) -> list[Case]:
+        """The real heads, and the toothless ones again with teeth."""
+        return self.cases + [mouth.whole for mouth in self.mouths]
+
+    @property
+    def close_views(self) -> list[Case]:
+        """The real heads, and the jaws of the toothless ones with teeth."""
+        return self.cases + [mouth.close for mouth in self.mouths]
 
     def _case(self, head: LabelledHead) -> Case:
         report(f"Reading {head.name}")

@@ -24,7 +24,7 @@ from cephmark.training.loop import Lesson, train
 from cephmark.training.material import Material, Prepared
 from cephmark.training.shape_lesson import shape_lesson
 
-STAGES = ("shape", "locator", "reference", "midsagittal", "coarse", "patches")
+STAGES = ("shape", "locator", "reference", "midsagittal", "coarse", "wide", "close")
 _FEWEST_TO_LOCATE = 16
 
 
@@ -43,10 +43,20 @@ class Recipe:
 
 
 FROM_SCRATCH = Recipe(
-    {"shape": 6000, "locator": 1800, "reference": 2000, "midsagittal": 1200, "coarse": 2400, "patches": 5000}
+    {
+        "shape": 6000,
+        "locator": 1800,
+        "reference": 2000,
+        "midsagittal": 1200,
+        "coarse": 2400,
+        "wide": 3000,
+        "close": 5000,
+    }
 )
 FINE_TUNING = Recipe(
-    {"shape": 2000, "midsagittal": 150, "reference": 200, "coarse": 400, "patches": 1400}, pace=0.1, blend=True
+    {"shape": 2000, "midsagittal": 150, "reference": 200, "coarse": 400, "wide": 600, "close": 1100},
+    pace=0.1,
+    blend=True,
 )
 
 
@@ -75,13 +85,14 @@ def train_models(
         "locator": lambda: lessons.locator_lesson(models.locator, data.cases, data.population),
         "reference": lambda: lessons.reference_lesson(models.reference, data.cases, data.population),
         "midsagittal": lambda: lessons.midsagittal_lesson(models.midsagittal, data.cases, data.population),
-        "coarse": lambda: lessons.coarse_lesson(models.coarse, data.cases, data.population),
-        "patches": lambda: lessons.patches_lesson(models.patches, data.cases + data.mouths()),
+        "coarse": lambda: lessons.coarse_lesson(models.coarse, data.whole_heads, data.population),
+        "wide": lambda: lessons.patches_lesson(models.wide, data.close_views, 48),
+        "close": lambda: lessons.patches_lesson(models.close, data.close_views, 32),
     }
     plans = plans if data.cases else {}
     partial = bool(start) and len(unlabelled) > 0
     if partial:
-        plans = {stage: plan for stage, plan in plans.items() if stage in ("coarse", "patches")}
+        plans = {stage: plan for stage, plan in plans.items() if stage in ("coarse", "wide", "close")}
     plans["shape"] = lambda: shape_lesson(models.shape, data.template, data.population, data.known)
     make_folder(checkpoints)
     trained = {stage: recipe.steps[stage] for stage in STAGES if stage in plans and stage in recipe.steps}
@@ -99,7 +110,7 @@ def train_models(
     untrained = {LABELS[label] for label in unlabelled} & set(earlier.get("untrained", LABELS))
     return models, {
         "untrained": sorted(untrained),
-        "offsets_mm": earlier.get("offsets_mm", {}) | label_offsets(models.patches.eval(), data.cases),
+        "offsets_mm": earlier.get("offsets_mm", {}) | label_offsets(models.close.eval(), data.cases),
         "scans_seen": sorted({*earlier.get("scans_seen", ()), *material.fingerprints}),
         "training": [*earlier.get("training", ()), asdict(replace(recipe, steps=trained)) | material.record],
     }

@@ -15,7 +15,7 @@ NOT_IN_SHAPE = ("phantom",)  # its SNA of 99° is no person's
 
 # The bundled models go on from split A's, so that the time spent on those is not lost.
 _ONWARD = Recipe(
-    {"shape": 6000, "locator": 900, "reference": 1000, "midsagittal": 600, "coarse": 1400, "patches": 5000},
+    {"shape": 6000, "locator": 900, "reference": 1000, "midsagittal": 600, "coarse": 1400, "wide": 2200, "close": 5000},
     pace=0.7,
     seed=1,
 )

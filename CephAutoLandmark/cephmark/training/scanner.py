@@ -24,7 +24,7 @@ def coordinates(grid: Grid, device: torch.device) -> list[Tensor]:
 
 def rescanned(density: Tensor, grid: Grid, rng: Generator) -> Tensor:
     """Density [x, y, z] as a random scanner might have shown it."""
-    device, voxel_mm = density.device, float(np.mean(grid.voxel_mm))
+    device, voxel_mm = density.device, max(float(np.mean(grid.voxel_mm)), 1)
     cone_beam = rng.random() < 0.4
     bone = (density - 1.05).clamp_(min=0)
     gain = np.exp(rng.normal(0, 0.28) + 0.12 * rng.normal())

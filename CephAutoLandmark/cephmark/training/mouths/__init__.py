@@ -1,0 +1,1 @@
+"""Synthetic mouths: tooth meshes set into real toothless heads, because few of the labelled heads have teeth."""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from cephmark.imaging.scan import Scan
-from cephmark.landmarks.geometry import affine, transform
+from cephmark.landmarks.geometry import affine, defined, transform
 from cephmark.landmarks.planes import frankfort_frame
 from conditions import AIR, at, deformed, moved, voxel_positions
 
@@ -21,7 +21,7 @@ def child(scan, truth):
 
 def with_cleft(scan, truth):
     """An 8 mm gap through the left lip, alveolus and palate. Points in or beside it are not scored."""
-    ans, pns, tip = (at(truth, label) for label in ("ANS", "PNS", "U1Tip_L"))
+    ans, pns, tip = at(truth, "ANS"), at(truth, "PNS"), _incisor(truth)
 
     def depth(x, y, z):
         middle = ans[0] + np.interp(y, (ans[1] + 8, ans[1] + 25), (11, 6))
@@ -35,7 +35,7 @@ def with_cleft(scan, truth):
 
 def operated(scan, truth):
     """After a Le Fort I advancement of 4 mm and a chin advancement of 6 mm, with steps in the bone and five plates."""
-    ans, pns, tip, pog = (at(truth, label) for label in ("ANS", "PNS", "U1Tip_L", "Pog"))
+    ans, pns, pog, tip = at(truth, "ANS"), at(truth, "PNS"), at(truth, "Pog"), _incisor(truth)
     upper_cut, chin_cut = ans[2] + 7, pog[2] + 5
 
     def advanced(x, y, z):
@@ -58,6 +58,12 @@ def with_braces(scan, truth):
         (abs(z - tip[2] - up) < 1.5) & (y < tip[1] + 2.5 + x**2 / 36) for tip, up in ((upper, 4.5), (lower, -4.5))
     )
     return _plated(scan, (bands > 0) & (abs(x) < 28), 1000), truth
+
+
+def _incisor(truth):
+    """An upper incisor's tip or, without upper teeth, a lower one's."""
+    upper = at(truth, "U1Tip_L")
+    return upper if defined(upper) else at(truth, "L1Tip_L")
 
 
 def _plated(scan, where, hu):

@@ -28,6 +28,7 @@ def test_the_default_method(plain):
     assert figures.mean <= 1.4
     assert figures.within2 >= 0.82
     assert figures.placed >= 0.97
+    assert figures.invented <= 0.05
     assert 0.85 <= plain.calibration()[0] <= 0.95
 
 

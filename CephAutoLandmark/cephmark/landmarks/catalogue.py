@@ -240,3 +240,6 @@ def indices(names: str) -> NDArray[np.intp]:
 def in_regions(*regions: Region) -> NDArray[np.bool_]:
     """Which of the 124 landmarks lie in any of the regions."""
     return np.array([landmark.region in regions for landmark in CATALOGUE])
+
+
+TEETH = in_regions(Region.UPPER_TEETH, Region.LOWER_TEETH)[:DETECTED_COUNT]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cephmark.errors import CephmarkError
-from cephmark.landmarks.catalogue import DETECTED_COUNT, INDEX, Region, in_regions
+from cephmark.landmarks.catalogue import INDEX, TEETH
 from cephmark.landmarks.geometry import Array, Mask, transform
 from cephmark.stages.corrections import with_partners_corrected
 from cephmark.stages.evidence import Evidence, Result
@@ -24,7 +24,6 @@ _LOCAL_MM, _COARSE_MM, _CHECKED_MM = 1.0, 1.0, 0.3  # errors per axis that heatm
 _SEARCH_MM = 3.0  # how much further than its covariance says a point may be from where it was expected
 _LAST_WORD_MM = 2.5  # loosens the shape model once the patches have spoken
 _LOOK_ALIKE_MM = 4.0
-_NOT_TEETH = ~in_regions(Region.UPPER_TEETH, Region.LOWER_TEETH)[:DETECTED_COUNT]
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def refine(
     wide, close = _look_closely(models, head, frame, fused, wanted)
     expected = head.field.holds(fused.positions)
     presence = presence_of(coarse, wide, close, expected)
-    if (presence[expected & _NOT_TEETH] > 0.5).sum() <= (expected & _NOT_TEETH).sum() / 2:
+    if (presence[expected & ~TEETH] > 0.5).sum() <= (expected & ~TEETH).sum() / 2:
         raise CephmarkError(NO_HEAD)  # it looked like one only from afar
     weighed = start.loosened(_LAST_WORD_MM).given(close.only(presence[close.labels] > 0.5), head.frame)
     # A point expected beyond the field's edge, and found well within it, is a look-alike.

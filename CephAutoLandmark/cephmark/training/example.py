@@ -10,7 +10,7 @@ from torch import Tensor
 from cephmark.landmarks.geometry import Array, Mask, defined
 from cephmark.stages.grid import Grid
 from cephmark.stages.tensors import to_array
-from cephmark.training.scanner import coordinates
+from cephmark.training.scanner import beyond_plane, coordinates
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,7 @@ class Example:
 
     def cut_by_plane(self, origin_mm: Array, inward: Array) -> "Example":
         """Keep the side of a plane that its unit normal points to."""
-        x, y, z = coordinates(self.grid, self.density.device)
-        return self.cut((x * inward[0] + y * inward[1] - float(origin_mm @ inward)) + z * inward[2])
+        return self.cut(beyond_plane(self.grid, inward, float(origin_mm @ inward), self.density.device))
 
     def cut_by_cylinder(self, centre_mm: Array, diameter_mm: float) -> "Example":
         """Keep a round field around an upright axis."""

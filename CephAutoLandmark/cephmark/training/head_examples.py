@@ -14,7 +14,7 @@ from cephmark.stages.grid import Grid
 from cephmark.training.cases import Case
 from cephmark.training.example import Example, near
 from cephmark.training.interpolation import morph
-from cephmark.training.scanner import coordinates, rescanned, smooth_field, with_metal
+from cephmark.training.scanner import beyond_plane, coordinates, rescanned, smooth_field, with_metal
 from cephmark.training.warp import random_pose, where_seen
 
 _TEETH = indices("U1Tip U3Tip U6Tip L6Tip")
@@ -100,8 +100,7 @@ class HeadExamples:
         """Shoulders, a couch or a chin rest: tissue and bone beyond a plane that clears the landmarks."""
         outward = near([(0, 0, -1), (0, 1, 0), (1, 0, 0), (-1, 0, 0)][rng.choice(4, p=(0.5, 0.3, 0.1, 0.1))], 0.15, rng)
         start = (transform(np.linalg.inv(pose), shape) @ outward).max() + rng.uniform(8, 40) + 50 * max(outward[1], 0)
-        x, y, z = coordinates(self.grid, example.density.device)
-        beyond = ((x * outward[0] + y * outward[1] - start) + z * outward[2]).clamp_(0, 1)
+        beyond = beyond_plane(self.grid, outward, start, example.density.device).clamp_(0, 1)
         lattice = self.grid.lattice(60) * rng.uniform(0.3, 0.8, 3)
         clutter = self._warped(rng, shape, lattice + rng.normal(0, 30, lattice.shape)).density
         return replace(example, density=torch.maximum(example.density, clutter * beyond))

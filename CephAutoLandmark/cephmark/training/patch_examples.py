@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from torch import Tensor
 
-from cephmark.landmarks.catalogue import DETECTED_COUNT, MIRROR, Region, in_regions, indices
+from cephmark.landmarks.catalogue import DETECTED_COUNT, MIRROR, TEETH, indices
 from cephmark.landmarks.geometry import Array, Mask, affine, box_corners, transform
 from cephmark.stages.grid import Grid, spline_basis
 from cephmark.stages.patches import TASKS, Patches
@@ -18,8 +18,7 @@ from cephmark.training.scanner import rescanned, smooth_field, with_metal
 from cephmark.training.surgery import with_cleft, with_osteotomy
 from cephmark.training.warp import random_pose
 
-_TEETH = in_regions(Region.UPPER_TEETH, Region.LOWER_TEETH)[:DETECTED_COUNT]
-_ABSENT_SHARE = np.where(_TEETH, 0.4, 0.2)  # at most, however many heads lack a point
+_ABSENT_SHARE = np.where(TEETH, 0.4, 0.2)  # at most, however many heads lack a point
 _TOWARD_CROWN = dict.fromkeys(indices("L1Tip L3Tip L6Tip MnDML"), 1) | dict.fromkeys(
     indices("U1Tip U3Tip U6Tip MxDML"), -1
 )
@@ -40,7 +39,7 @@ class PatchExamples:
         absent = np.array([case.absent * case.share * np.where(_in_sight(case), 1, 0.1) for case in cases])
         limit = _ABSENT_SHARE / (1 - _ABSENT_SHARE) * _by_task(self.present) / np.maximum(_by_task(absent), 1e-9)
         chances = self.present + absent * np.minimum(limit, 1)
-        chances *= np.sqrt(np.bincount(TASKS))[TASKS] * (1 + 0.5 * _TEETH) / np.maximum(_by_task(chances), 1e-9)
+        chances *= np.sqrt(np.bincount(TASKS))[TASKS] * (1 + 0.5 * TEETH) / np.maximum(_by_task(chances), 1e-9)
         self.cumulative = np.cumsum(chances) / chances.sum()
 
     def draw(self, rng: Generator) -> tuple[int, Example]:
@@ -62,7 +61,7 @@ class PatchExamples:
     def _target(self, rng: Generator, label: int, absent: bool) -> Array:
         """Where in the patch the landmark is, or would have been."""
         side, voxel_mm, kind = self.grid.size[0], self.axes_mm[label, 2, 2], rng.random()
-        if absent and _TEETH[label]:  # look all around the gap: at its neighbours, and at the ridge's crest
+        if absent and TEETH[label]:  # look all around the gap: at its neighbours, and at the ridge's crest
             up = _TOWARD_CROWN.get(label, 0) * rng.uniform(4, 15) * (kind < 0.5)
             return np.asarray(rng.normal((0, 0, up), 4.5) / voxel_mm)
         if kind < 0.04:
@@ -86,7 +85,7 @@ class PatchExamples:
             density = with_cleft(density, grid, target_mm, rng)
         if label in _NEAR_CUTS and rng.random() < 0.12:
             density = with_osteotomy(density, grid, target_mm, rng)
-        if rng.random() < (0.25 if _TEETH[label] else 0.04):
+        if rng.random() < (0.25 if TEETH[label] else 0.04):
             density = with_metal(density, grid, target_mm, rng)
         return rescanned(density, grid, rng)
 

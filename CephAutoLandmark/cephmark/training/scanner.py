@@ -22,6 +22,12 @@ def coordinates(grid: Grid, device: torch.device) -> list[Tensor]:
     return [to_tensor(tick, device) for tick in np.meshgrid(*ticks, indexing="ij", sparse=True)]
 
 
+def beyond_plane(grid: Grid, normal: Array, offset_mm: float, device: torch.device) -> Tensor:
+    """How far each sample lies beyond the plane that is `offset_mm` along a unit normal."""
+    x, y, z = coordinates(grid, device)
+    return (x * normal[0] + y * normal[1] - float(offset_mm)) + z * normal[2]
+
+
 def rescanned(density: Tensor, grid: Grid, rng: Generator) -> Tensor:
     """Density [x, y, z] as a random scanner might have shown it."""
     device, voxel_mm = density.device, max(float(np.mean(grid.voxel_mm)), 1)

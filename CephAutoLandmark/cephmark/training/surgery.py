@@ -9,12 +9,13 @@ from cephmark.landmarks.geometry import Array, unit
 from cephmark.stages.grid import Grid
 from cephmark.stages.sampler import BONE, DENSEST
 from cephmark.training.example import near
-from cephmark.training.scanner import coordinates, smooth_field
+from cephmark.training.scanner import beyond_plane, coordinates, smooth_field
 
 
 def with_cleft(density: Tensor, grid: Grid, landmark_mm: Array, rng: Generator) -> Tensor:
     """A ragged sagittal gap beside the landmark, of air or soft tissue."""
-    beyond = _beyond(grid, landmark_mm, near((rng.choice((-1, 1)), 0, 0), 0.2, rng), rng.uniform(2.5, 9), density)
+    normal = near((rng.choice((-1, 1)), 0, 0), 0.2, rng)
+    beyond = beyond_plane(grid, normal, float(landmark_mm @ normal) + rng.uniform(2.5, 9), density.device)
     beyond = beyond + smooth_field(grid, 5, rng, density.device) * 0.8
     gap = torch.minimum(beyond, rng.uniform(3, 12) - beyond).clamp_(0, 1)
     return torch.lerp(density, density.clamp(max=rng.choice((0.0, 1.0))), gap)
@@ -24,7 +25,7 @@ def with_osteotomy(density: Tensor, grid: Grid, landmark_mm: Array, rng: Generat
     """A cut near the landmark, the far segment slid along it, and a plate across it."""
     normal = near((0, 0, rng.choice((-1, 1))), rng.choice((0.15, 1)), rng)
     distance_mm = rng.uniform(3, 12)
-    beyond = _beyond(grid, landmark_mm, normal, distance_mm, density)
+    beyond = beyond_plane(grid, normal, float(landmark_mm @ normal) + distance_mm, density.device)
     slide = unit(np.cross(normal, near((rng.choice((-1, 1)), 0, 0), 0.4, rng))) * rng.uniform(1, 7) / grid.voxel_mm
     slid = density
     for axis, steps in enumerate(slide.round().astype(int)):
@@ -37,9 +38,3 @@ def with_osteotomy(density: Tensor, grid: Grid, landmark_mm: Array, rng: Generat
     strip = (x.abs() < rng.uniform(2, 6)) & (y.abs() < 8) & (z.abs() < rng.uniform(3, 9))
     bone = density > BONE
     return torch.where(strip & ~bone & (bone.roll(-1, 1) | bone.roll(1, 2)), DENSEST, density)
-
-
-def _beyond(grid: Grid, landmark_mm: Array, normal: Array, distance_mm: float, like: Tensor) -> Tensor:
-    """How far each sample lies beyond a plane that passes the landmark at some distance."""
-    x, y, z = coordinates(grid, like.device)
-    return (x * normal[0] + y * normal[1] - float(landmark_mm @ normal + distance_mm)) + z * normal[2]
